@@ -69,24 +69,38 @@ describeWith(
       });
       afterAll(() => site?.lab.close());
 
-      // A 503 in this test or the next is Gunicorn's reset overtaking its refusal. See docs/troubleshooting.md.
       test.each(BROWSERS)('%s gets each of its answers over HTTP/3 and a far link', async (name) => {
         const browser = await far.browser(name);
         try {
           expect((await browser.visit('/')).status).toBe(200);
           await browser.reachHttp3('/quick');
           for (const size of variants([2_000_000], [2000, 20_000, 200_000, 60_000_000])) {
-            for (const status of [401, 413]) {
-              expect(await browser.fetch(`/${status}`, size)).toMatchObject({
-                status,
-                protocol: 'h3',
-                text: 'refused',
-              });
+            for (const path of ['/401', '/413', '/401?after=10', '/413?after=700']) {
+              const status = Number(path.slice(1, 4));
+              expect(await browser.fetch(path, size)).toMatchObject({ status, protocol: 'h3', text: 'refused' });
             }
             expect(await browser.fetch('/303', size)).toMatchObject({ status: 200, text: '/login' });
             const { protocol, text, sentDigest } = await browser.fetch('/digest', size);
             expect([protocol, text]).toEqual(['h3', sentDigest]);
           }
+        } finally {
+          browser.close();
+        }
+      });
+
+      // Whether the reset or the refusal wins is a race. See "What Envoy does not pass" in docs/troubleshooting.md.
+      test.each(BROWSERS)('%s loses only the refusals that a reset destroys, and waits for none', async (name) => {
+        const browser = await far.browser(name);
+        const upload = `fetch('/413?after=10&reset=1', { method: 'POST', body: new Uint8Array(2e6) })
+          .then((response) => response.text()).then((text) => text === 'refused', () => false)`;
+        try {
+          await browser.visit('/quick');
+          await browser.reachHttp3('/quick');
+          const refused: unknown[] = [];
+          const lines = await loggedDuring(site, 10, async () => {
+            while (refused.length < 10) refused.push(await browser.evaluate(upload));
+          });
+          expect(refused).toEqual(lines.map((line) => !JSON.parse(line).details.startsWith('upstream_reset_')));
         } finally {
           browser.close();
         }

@@ -3,15 +3,17 @@
 import hashlib
 import os
 import time
+from urllib.parse import parse_qsl
 
 time.sleep(2)
 
 REFUSALS = {"/401": "401 Unauthorized", "/413": "413 Content Too Large", "/303": "303 See Other"}
 
 
-def answer(environ):
+def answer(environ, query):
     path = environ["PATH_INFO"]
     if path in REFUSALS:
+        time.sleep(int(query.get("after", 0)) / 1000)
         return REFUSALS[path], "refused"
     if path == "/":
         time.sleep(float(os.environ["FIRST_PAGE_SECONDS"]))
@@ -23,7 +25,11 @@ def answer(environ):
 
 
 def application(environ, start_response):
-    status, text = answer(environ)
+    query = dict(parse_qsl(environ["QUERY_STRING"]))
+    status, text = answer(environ, query)
     body = text.encode("latin1")
     start_response(status, [("Content-Type", "text/html"), ("Content-Length", str(len(body))), ("Location", "/login")])
-    return [body]
+    yield body
+    # Gunicorn itself reads 64 KiB more and then resets the connection, which can destroy the response.
+    while "reset" not in query and environ["wsgi.input"].read(65536):
+        pass
