@@ -46,7 +46,8 @@ module.exports = {
       testPathIgnorePatterns: ['/test/e2e/', ...(process.env.CDK_MODULES ? WITHOUT_CDK : [])],
       testEnvironment: '<rootDir>/test/support/cdk-environment.ts',
       sandboxInjectedGlobals: HOT_GLOBALS.split(' '),
-      setupFiles: ['<rootDir>/test/support/share-cdk.ts'],
+      // Not in setupFiles, which jest runs before the environment is set up.
+      setupFilesAfterEnv: ['<rootDir>/test/support/share-cdk.ts', ...common.setupFilesAfterEnv],
     },
     { ...common, displayName: 'e2e', testMatch: ['**/test/e2e/**/*.test.ts'] },
   ],

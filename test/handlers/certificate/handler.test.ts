@@ -45,7 +45,7 @@ describe('a deployment', () => {
   });
 
   // The SDK itself makes three tries.
-  test.each<[string, MockAws['faults']]>([
+  test.concurrent.each<[string, MockAws['faults']]>([
     ['IAM and ACM', { GetSecretValue: ['AccessDeniedException'], GetCertificate: ['RequestInProgressException'] }],
     ['throttling', { PutSecretValue: Array(3).fill('ThrottlingException') }],
     ["a fault of AWS's", { GetSecretValue: Array(3).fill('InternalServiceError') }],
@@ -57,7 +57,7 @@ describe('a deployment', () => {
     expect([replies[0].Status, aws.stored.key]).toEqual(['SUCCESS', NEW.key]);
   });
 
-  test('goes on replying while the URL answers 503', async () => {
+  test.concurrent('goes on replying while the URL answers 503', async () => {
     const aws = Object.assign(new MockAws(NEW), { replyFaults: [503, 503, 503] });
     expect((await aws.run(resourceRequest('Create'))).replies).toMatchObject([{ Status: 'SUCCESS' }]);
   });
@@ -67,7 +67,7 @@ describe('a deployment', () => {
     expect(replies).toMatchObject([{ Status: 'FAILED', Reason: expect.stringContaining('RequestInProgress') }]);
   });
 
-  test('fails with the fix if the certificate cannot be exported', async () => {
+  test.concurrent('fails with the fix if the certificate cannot be exported', async () => {
     const aws = Object.assign(new MockAws(NEW), { exportable: false });
     const { replies } = await aws.run(resourceRequest('Create'), { TIMEOUT_MS: 180_000 });
     expect(replies).toMatchObject([{ Status: 'FAILED', Reason: expect.stringMatching(/123456789012.*allowExport/) }]);

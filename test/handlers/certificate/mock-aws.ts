@@ -1,4 +1,5 @@
 // A mock of what the certificate uses of ACM, Secrets Manager and ECS, after the SDK's models of them.
+import { ChildProcess } from 'node:child_process';
 import { createPrivateKey } from 'node:crypto';
 import { Issued } from './authority';
 import type { Rollout } from '../../../src/handlers/certificate/store';
@@ -18,6 +19,8 @@ export interface MockDeployment {
 }
 
 class Fault extends Error {}
+
+const warm: ChildProcess[] = [];
 
 export class MockAws {
   public exportable = true;
@@ -106,7 +109,7 @@ export class MockAws {
   public async run(event: Record<string, unknown> = {}, environment: object = {}) {
     const { url, replies, close } = await listen(this.listener, this.replyFaults);
     const settings = { SOURCE: CERTIFICATE, SECRET_ARN: SECRET, ...environment };
-    const { failed, log } = await invoke('certificate', url, event, settings).finally(close);
+    const { failed, log } = await invoke('certificate', url, event, settings, warm).finally(close);
     const reports = log.match(/^\{"_aws".*/gm)?.map((line) => JSON.parse(line)) ?? [];
     return { failed, log, replies, reports, days: reports.map((report) => report.DaysToExpiry) };
   }

@@ -1,18 +1,30 @@
-// Runs a bundled handler, in a process of its own, against a mock of AWS on loopback.
-import { execFile } from 'node:child_process';
+// Runs a bundled handler, in another process, against a mock of AWS on loopback.
+import { ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer, IncomingMessage, ServerResponse } from 'node:http';
 import { AddressInfo } from 'node:net';
 import * as path from 'node:path';
 import { text } from 'node:stream/consumers';
 
-const INVOKE = `(async () => {
-  const { handler } = require(process.argv[1]);
-  const deadline = Date.now() + Number(process.env.TIMEOUT_MS ?? 0);
-  const context = { getRemainingTimeInMillis: () => deadline - Date.now() };
-  for (let run = 0; run < (process.env.RUNS ?? 1); run++) await handler(JSON.parse(process.argv[2]), context);
-  console.log('Usage:', JSON.stringify(process.resourceUsage()));
-})().catch((error) => { console.error('Failed: ' + error); process.exitCode = 1; })`;
+/** Each message loads a bundle afresh and invokes it. The answer has all that it wrote. */
+const RUNTIME = `process.on('message', async ({ bundle, event, env }) => {
+  const result = { failed: false, log: '' };
+  process.stdout.write = process.stderr.write = (text) => Boolean((result.log += text));
+  for (const name in process.env) delete process.env[name];
+  Object.assign(process.env, env);
+  delete require.cache[bundle];
+  try {
+    const { handler } = require(bundle);
+    const deadline = Date.now() + Number(env.TIMEOUT_MS ?? 0);
+    const context = { getRemainingTimeInMillis: () => deadline - Date.now() };
+    for (let run = 0; run < (env.RUNS ?? 1); run++) await handler(structuredClone(event), context);
+    console.log('Usage:', JSON.stringify(process.resourceUsage()));
+  } catch (error) {
+    console.error('Failed: ' + error);
+    result.failed = true;
+  }
+  process.send(result);
+}).on('disconnect', process.exit)`;
 
 export type Listener = (request: IncomingMessage, body: string, response: ServerResponse) => unknown;
 
@@ -61,14 +73,32 @@ export function resourceRequest(RequestType: string, ResourceProperties: object 
   };
 }
 
-/** `RUNS` invocations, or one, which have `TIMEOUT_MS` or no time left. */
-export function invoke(name: string, url: string, event: Record<string, unknown>, environment: object) {
+/**
+ * `RUNS` invocations, or one, which have `TIMEOUT_MS` or no time left.
+ *
+ * @param warm processes to take one from and to leave it in, since starting Node takes longer than most handlers do
+ */
+export async function invoke(
+  name: string,
+  url: string,
+  event: Record<string, unknown>,
+  environment: object,
+  warm?: ChildProcess[],
+): Promise<{ failed: boolean; log: string }> {
   const bundle = path.join(__dirname, '../../../assets/handlers', name, 'index.js');
-  const payload = JSON.stringify({ ...event, ResponseURL: event.ResponseURL && url + event.ResponseURL });
   const env = { ...awsEnvironment(url), ...environment };
-  return new Promise<{ failed: boolean; log: string }>((resolve) =>
-    execFile(process.execPath, ['-e', INVOKE, bundle, payload], { env }, (error, stdout, stderr) =>
-      resolve({ failed: !!error, log: stdout + stderr }),
-    ),
-  );
+  const child = warm?.pop() ?? startRuntime(env);
+  child.send({ bundle, event: { ...event, ResponseURL: event.ResponseURL && url + event.ResponseURL }, env });
+  const [result] = await once(child, 'message');
+  if (warm && child.connected) warm.push(child);
+  else child.kill();
+  return result;
+}
+
+/** It ends with this process, and does not keep it alive. */
+function startRuntime(env: NodeJS.ProcessEnv): ChildProcess {
+  const child = spawn(process.execPath, ['-e', RUNTIME], { env, stdio: ['ignore', 'ignore', 'inherit', 'ipc'] });
+  child.unref();
+  child.channel!.unref();
+  return child.on('exit', (code) => child.emit('message', { failed: true, log: `The process ended with ${code}` }));
 }
