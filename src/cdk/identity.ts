@@ -43,9 +43,16 @@ function resolveWith(scope: IConstruct, value: unknown, concat: IFragmentConcate
  * site, with the same logical IDs, and nothing can refer to it.
  */
 export function constructsInStage(scope: IConstruct): IConstruct[] {
-  const below = ({ node }: IConstruct): IConstruct[] =>
-    node.children.filter((child) => !Stage.isStage(child)).flatMap((child) => [child, ...below(child)]);
-  return below(Stage.of(scope) ?? scope.node.root);
+  const found: IConstruct[] = [];
+  const addChildren = ({ node }: IConstruct): void => {
+    for (const child of node.children) {
+      if (Stage.isStage(child)) continue;
+      found.push(child);
+      addChildren(child);
+    }
+  };
+  addChildren(Stage.of(scope) ?? scope.node.root);
+  return found;
 }
 
 /** The L1 of this class that a construct is, or is built on. One that was imported has none. */
