@@ -2,6 +2,8 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { account, LB_ARN, OTHER_LB_ARN, serve } from './mock-aws';
 import { runCli, useScratch } from './support';
+import * as command from '../../src/cli/diagnose';
+import { renderReport } from '../../src/cli/output';
 import { edit, kinds, Parts } from '../checks/templates';
 
 const write = useScratch();
@@ -25,6 +27,15 @@ async function diagnose({
   const result = await runCli(['diagnose', ...args, '--endpoint-url', url], { env }).finally(close);
   const json = result.stdout.startsWith('{') ? JSON.parse(result.stdout) : undefined;
   return { ...result, calls, json, found: json && kinds(json.findings) };
+}
+
+/** The same in this process, which is several times quicker. */
+async function verdictOn(changes: Parts) {
+  Object.assign(process.env, KEYS);
+  const { url, close } = await serve(edit(account(), changes));
+  const report = await command.diagnose('edge', { region: 'eu-west-1', endpointUrl: url }).finally(close);
+  const { output, exitCode } = renderReport(report, { format: 'json' });
+  return { status: exitCode, found: kinds(JSON.parse(output).findings) };
 }
 
 test('a sound load balancer, read page by page, has no finding, and the documented policy is exactly what was called', async () => {
@@ -138,7 +149,7 @@ test.each<[string, Parts, string[]]>([
   ],
   ['no listeners', { listeners: [], groups: [] }, ['warning quic-listener']],
 ])('finds %s', async (_, changes, expected) => {
-  const { status, found } = await diagnose({ changes });
+  const { status, found } = await verdictOn(changes);
   expect({ status, found }).toEqual({ status: expected[0]?.startsWith('error') ? 1 : 0, found: expected });
 });
 
@@ -179,7 +190,7 @@ describe('beside a TCP load balancer with an allow list', () => {
     ["an ALB's rule", albRule, ['error allow-list']],
     ['other servers', { tcpTargets: [{ Target: { Id: '10.0.0.99' } }] }, []],
   ])('%s', async (_, changes, expected) => {
-    const { status, found } = await diagnose({ changes: { ...beside, ...changes } });
+    const { status, found } = await verdictOn({ ...beside, ...changes });
     expect({ status, found }).toEqual({ status: expected.length, found: expected });
   });
 
@@ -195,7 +206,7 @@ describe('beside a TCP load balancer with an allow list', () => {
     ['nothing, having no rule', [], ['error tcp-reachability']],
   ])('whose security group lets out %s', async (_, egress, expected) => {
     const changes = { ...beside, ...sameList, 'securityGroupInfo.0.ipPermissionsEgress': egress };
-    const { status, found } = await diagnose({ changes });
+    const { status, found } = await verdictOn(changes);
     expect({ status, found }).toEqual({ status: expected.length, found: expected });
   });
 
@@ -320,7 +331,7 @@ describe('a plain UDP listener', () => {
     ],
     ['for DNS', { ...closed, 'listeners.1.Port': 53 }, ['warning quic-listener']],
   ])('%s', async (_, changes, expected) => {
-    expect((await diagnose({ changes: { ...plain, ...changes } })).found).toEqual(expected);
+    expect((await verdictOn({ ...plain, ...changes })).found).toEqual(expected);
   });
 
   test('has its targets shown', async () => {
