@@ -22,7 +22,7 @@ async function run(type: string, answers: Array<[number, string]>, timeoutMs = 6
   return { ...replies[0], unused: left.length };
 }
 
-test.each<[string, string, Array<[number, string]>]>([
+test.concurrent.each<[string, string, Array<[number, string]>]>([
   ['a creation asks nothing', 'Create', []],
   ['a deletion waits until the address is free', 'Delete', [described(IN_USE), described('<domain>vpc</domain>')]],
   ['an address that is gone is free', 'Delete', [refused('InvalidAllocationID.NotFound')]],
@@ -30,7 +30,7 @@ test.each<[string, string, Array<[number, string]>]>([
   expect(await run(type, answers)).toMatchObject({ Status: 'SUCCESS', unused: 0 });
 });
 
-test.each([
+test.concurrent.each([
   [described(IN_USE), /eni-1 still has it/],
   [refused('UnauthorizedOperation'), /could not be read/],
 ])('when time runs out it says why', async (answer, reason) => {

@@ -38,10 +38,10 @@ export interface Site {
   readonly requests: string[];
 }
 
-/** Gives a function that starts a site, which lasts until the test ends. */
-export function useSites(): (options?: SiteOptions) => Promise<Site> {
+/** Gives a function that starts a site, which lasts until the test ends. Concurrent tests pass `afterAll`. */
+export function useSites(closeSites = afterEach): (options?: SiteOptions) => Promise<Site> {
   const cleanUps: Array<() => unknown> = [];
-  afterEach(() => Promise.all(cleanUps.splice(0).map((cleanUp) => cleanUp())));
+  closeSites(() => Promise.all(cleanUps.splice(0).map((cleanUp) => cleanUp())));
 
   return async (options = {}) => {
     const { tcpIdentity = SOUND, altSvc = (port) => `h3=":${port}"`, answer = (response) => response.end() } = options;

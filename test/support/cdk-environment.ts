@@ -1,5 +1,5 @@
-// The unit tests' environment. Jest would run aws-cdk-lib afresh for each file, which takes longer than most files'
-// tests do. Here a worker loads it once, outside the sandbox, and share-cdk.ts hands it to each file.
+// The unit tests' environment. Jest would run aws-cdk-lib and this library afresh for each file, which takes longer than
+// most files' tests do. Here a worker loads them once, outside the sandbox, and share-cdk.ts hands them to each file.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { TestEnvironment } from 'jest-environment-node';
 
@@ -17,6 +17,7 @@ export default class CdkEnvironment extends TestEnvironment {
 
   public async setup(): Promise<void> {
     await super.setup();
+    await import('tsx/cjs');
     this.global.requireOnce = require;
 
     // CDK reads variables, prints, and sets the exit code. A test must share all three with it.

@@ -10,7 +10,7 @@ import { answering, SiteOptions, useSites } from '../../probe/mock-site';
 import { newIngress, rendered } from '../../support/app';
 
 const BUNDLE = path.join(__dirname, '../../../assets/handlers/canary');
-const startSite = useSites();
+const startSite = useSites(afterAll);
 const { stack, ingress } = newIngress();
 const canary = new Http3Canary(stack, 'Canary', {
   ingress,
@@ -42,7 +42,7 @@ function measured(record: LogRecord): Record<string, number | undefined> {
   );
 }
 
-test('a sound run gives every metric that the construct offers, stamped with its time', async () => {
+test.concurrent('a sound run gives every metric that the construct offers, stamped with its time', async () => {
   const before = Date.now();
   const record = await run();
   expect(measured(record)).toEqual({
@@ -57,7 +57,7 @@ test('a sound run gives every metric that the construct offers, stamped with its
   expect(record._aws.Timestamp).toBeGreaterThanOrEqual(before);
 });
 
-test('one bad run pages nobody, two of three do, and so does silence', async () => {
+test.concurrent('one bad run pages nobody, two of three do, and so does silence', async () => {
   const [good, bad] = [await run(), await run({ quic: { respond: answering(503) } })];
   expect(bad).toMatchObject({
     Requests: 0,
@@ -69,23 +69,23 @@ test('one bad run pages nobody, two of three do, and so does silence', async () 
   expect(firing(good, undefined, undefined, undefined)).toEqual(['notRunning']);
 });
 
-test('a certificate that is about to expire has an alarm of its own, on whichever side it is', async () => {
+test.concurrent('a certificate that is about to expire has an alarm of its own, on whichever side it is', async () => {
   const identity = issue(ROOT, { days: 6 });
   for (const record of [await run({ quic: { identity } }), await run({ tcpIdentity: identity })]) {
     expect(firing(record, record, record)).toEqual(['certificateExpiring']);
   }
 });
 
-test('a 47-day certificate that is renewed two days late fires no alarm', async () => {
+test.concurrent('a 47-day certificate that is renewed two days late fires no alarm', async () => {
   const record = await run({ quic: { identity: issue(ROOT, { days: 13 }) } });
   expect(firing(record, record, record)).toEqual([]);
 });
 
-test('under address-hash there is no metric of migrations', async () => {
+test.concurrent('under address-hash there is no metric of migrations', async () => {
   expect(measured(await run({}, { ROUTING: 'address-hash' }))).toMatchObject({ errors: 0, migrations: undefined });
 });
 
-test.each([
+test.concurrent.each([
   ['false', []],
   ['true', ['notAdvertised']],
 ])('with REQUIRE_ALT_SVC %s, a lasting lack of Alt-Svc fires %j', async (REQUIRE_ALT_SVC, alarms) => {
@@ -95,7 +95,7 @@ test.each([
   expect(firing(...Array(20).fill(record))).toEqual(alarms);
 });
 
-test('a run that cannot start pages, and says why', async () => {
+test.concurrent('a run that cannot start pages, and says why', async () => {
   const record = await run({}, { URL: 'http://127.0.0.1/' });
   expect(record.findings).toMatchObject([{ rule: 'could-not-run', message: expect.stringContaining('not an https') }]);
   expect(firing(record, record)).toEqual(['failing']);
@@ -104,11 +104,11 @@ test('a run that cannot start pages, and says why', async () => {
 describe('with no host, as an Http3Monitor may have', () => {
   const NO_HOST = { HTTP3_HOST: undefined, HTTP3_PORT: undefined };
 
-  test('it finds HTTP/3 by Alt-Svc', async () => {
+  test.concurrent('it finds HTTP/3 by Alt-Svc', async () => {
     expect(measured(await run({}, NO_HOST))).toMatchObject({ errors: 0, handshakes: 100, migrations: 100 });
   });
 
-  test('a lasting lack of Alt-Svc pages', async () => {
+  test.concurrent('a lasting lack of Alt-Svc pages', async () => {
     const record = await run({ altSvc: () => undefined }, NO_HOST);
     expect(firing(...Array(20).fill(record))).toEqual(['notAdvertised']);
   });
