@@ -18,13 +18,14 @@ export const FLAG_VARIANTS = variants(FLAG_SETS.slice(0, 1), FLAG_SETS.slice(1))
 
 /** What a synth spends time on that changes no template. */
 const SHORTCUTS = {
+  '@aws-cdk/core:enableAdditionalMetadataCollection': false,
   'aws:cdk:disable-asset-staging': true,
   'aws:cdk:disable-creation-stack-traces': true,
   'aws:cdk:disable-stack-trace': true,
 };
 
 export function newApp(flags: Record<string, unknown> = recommendedFlags, props: AppProps = {}) {
-  const context = { ...SHORTCUTS, ...flags, ...props.context };
+  const context = { ...flags, ...SHORTCUTS, ...props.context };
   return new App({ treeMetadata: false, performanceReporting: false, ...props, context });
 }
 

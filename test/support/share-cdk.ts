@@ -16,9 +16,12 @@ const library = fs
   .filter((file) => /^(?!cli|dev|handlers|probe).*\.ts$/.test(file))
   .map((file) => path.join(SOURCE, file));
 
+// Each of these has OpenSSL make its authorities as it loads.
+const fixtures = ['../probe/certificates', '../handlers/certificate/authority'];
+
 // A file that needs copies of its own names the environment `node` in its first comment.
 if ('requireOnce' in globalThis) {
   // Only in the sandbox does the library's own import of aws-cdk-lib follow CDK_MODULES.
-  const names = process.env.CDK_MODULES ? cdk : [...cdk, ...library];
+  const names = [...cdk, ...fixtures, ...(process.env.CDK_MODULES ? [] : library)];
   for (const name of names) jest.doMock(name, () => requireOnce(require.resolve(name)));
 }
