@@ -20,7 +20,7 @@ import {
   UpstreamHealthCheck,
 } from '../../src';
 import { containersOf } from '../servers/sidecars';
-import { acceptDummyIds, FLAG_SETS, newApp, newStack, propertiesOf, rendered, warningsOf } from '../support/app';
+import { acceptDummyIds, FLAG_VARIANTS, newApp, newStack, propertiesOf, rendered, warningsOf } from '../support/app';
 
 const { COMBINED, QUIC_ONLY } = IngressLayout;
 const ENV = { account: '111111111111', region: 'us-east-1' };
@@ -132,7 +132,7 @@ describe('with four props', () => {
   });
 });
 
-test.each(FLAG_SETS)('cdk-nag and Http3Checks raise nothing on an image from ECR, with %s', (_, flags) => {
+test.each(FLAG_VARIANTS)('cdk-nag and Http3Checks raise nothing on an image from ECR, with %s', (_, flags) => {
   const app = newApp(flags);
   const checks = new Http3Checks();
   const validate = jest.spyOn(checks, 'validate');

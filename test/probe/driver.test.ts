@@ -36,7 +36,7 @@ test("this machine's firewall ends the run", async () => {
   await expect(driver.until(() => false)).rejects.toThrow(/cannot send UDP.*\(EPERM\).*firewall/);
 });
 
-test.each([
+test.concurrent.each([
   ['ENOBUFS', undefined],
   ['ECONNREFUSED', 'ECONNREFUSED'],
 ])('after %s it goes on, and reports %s of the network', async (send, reported) => {

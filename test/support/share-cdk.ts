@@ -21,7 +21,7 @@ const fixtures = ['../probe/certificates', '../handlers/certificate/authority'];
 
 // A file that needs copies of its own names the environment `node` in its first comment.
 if ('requireOnce' in globalThis) {
-  // Only in the sandbox does the library's own import of aws-cdk-lib follow CDK_MODULES.
-  const names = [...cdk, ...fixtures, ...(process.env.CDK_MODULES ? [] : library)];
-  for (const name of names) jest.doMock(name, () => requireOnce(require.resolve(name)));
+  // Only in the sandbox do these packages' own imports of aws-cdk-lib follow CDK_MODULES.
+  const onCdk = process.env.CDK_MODULES ? [] : [...library, 'cdk-nag'];
+  for (const name of [...cdk, ...fixtures, ...onCdk]) jest.doMock(name, () => requireOnce(require.resolve(name)));
 }
