@@ -8,7 +8,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { App, NestedStack, Stack, Validations } from 'aws-cdk-lib';
-import { Annotations, Match, Template } from 'aws-cdk-lib/assertions';
+import { Template } from 'aws-cdk-lib/assertions';
 import * as autoscaling from 'aws-cdk-lib/aws-autoscaling';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as eksV2 from 'aws-cdk-lib/aws-eks-v2';
@@ -17,7 +17,7 @@ import { kinds } from './checks/templates';
 import { RelayStack } from '../examples/two-regions/stack';
 import { Http3Checks } from '../src';
 import { findingsIn } from './checks/apps';
-import { FLAG_VARIANTS, newApp, newStack, propertiesOf } from './support/app';
+import { FLAG_VARIANTS, messagesOf, newApp, newStack, propertiesOf } from './support/app';
 import { revokingRules } from './support/egress';
 import { ownedEksV2 } from './support/eks';
 import { retiredIn } from './support/retired';
@@ -60,10 +60,7 @@ async function synthesize(name: string, flags: Record<string, unknown>) {
 }
 
 function annotationsOf(stack: Stack): string[] {
-  const annotations = Annotations.fromStack(stack);
-  return (['findError', 'findWarning', 'findInfo'] as const)
-    .flatMap((find) => annotations[find]('*', Match.anyValue()))
-    .map(({ id, entry }) => `${id}: ${entry.data}`);
+  return messagesOf(stack).map(({ id, entry }) => `${id}: ${entry.data}`);
 }
 
 /** What the template validator of newer versions of CDK has found. */

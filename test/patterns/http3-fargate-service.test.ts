@@ -1,6 +1,6 @@
 // test/e2e/service/ runs this pattern in the lab.
 import { App, CfnParameter, CfnResource, Stack, Validations } from 'aws-cdk-lib';
-import { Annotations, Match, Template } from 'aws-cdk-lib/assertions';
+import { Match, Template } from 'aws-cdk-lib/assertions';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as ecr from 'aws-cdk-lib/aws-ecr';
 import * as ecs from 'aws-cdk-lib/aws-ecs';
@@ -20,7 +20,16 @@ import {
   UpstreamHealthCheck,
 } from '../../src';
 import { containersOf } from '../servers/sidecars';
-import { acceptDummyIds, FLAG_VARIANTS, newApp, newStack, propertiesOf, rendered, warningsOf } from '../support/app';
+import {
+  acceptDummyIds,
+  FLAG_VARIANTS,
+  messagesOf,
+  newApp,
+  newStack,
+  propertiesOf,
+  rendered,
+  warningsOf,
+} from '../support/app';
 
 const { COMBINED, QUIC_ONLY } = IngressLayout;
 const ENV = { account: '111111111111', region: 'us-east-1' };
@@ -127,8 +136,7 @@ describe('with four props', () => {
   });
 
   test('synth says nothing', () => {
-    expect(Annotations.fromStack(stack).findWarning('*', Match.anyValue())).toEqual([]);
-    expect(Annotations.fromStack(stack).findInfo('*', Match.anyValue())).toEqual([]);
+    expect(messagesOf(stack)).toEqual([]);
   });
 });
 

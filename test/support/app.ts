@@ -58,10 +58,14 @@ export function propertiesOf(template: Template, type: string): any[] {
   return Object.values(template.findResources(type)).map((resource) => resource.Properties);
 }
 
-/** The IDs of this library's warnings. `Annotations.fromStack` would synthesize again, as a full run does here. */
+/** Its errors, warnings and notices. `Annotations.fromStack` would synthesize again, as a full run does here. */
+export function messagesOf(stack: Stack) {
+  return (stack.node.root as App).synth({ force: FULL }).getStackArtifact(stack.artifactId).messages;
+}
+
+/** The IDs of this library's warnings. */
 export function warningsOf(stack: Stack): string[] {
-  const { messages } = (stack.node.root as App).synth({ force: FULL }).getStackArtifact(stack.artifactId);
-  return messages
+  return messagesOf(stack)
     .filter(({ level }) => level === 'warning')
     .flatMap((warning) => /\[ack: cdk-http3-nlb:([\w-]+)\]/.exec(String(warning.entry.data))?.[1] ?? []);
 }
