@@ -1,5 +1,5 @@
-// The unit tests' environment. Jest would run aws-cdk-lib and this library afresh for each file, which takes longer than
-// most files' tests do. Here a worker loads them once, outside the sandbox, and share-cdk.ts hands them to each file.
+// The unit tests' environment. Jest would run aws-cdk-lib and this library afresh for each file, which takes longer
+// than most files' tests do. Here a worker loads them once, outside the sandbox, and share-cdk.ts hands them out.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { TestEnvironment } from 'jest-environment-node';
 

@@ -91,16 +91,21 @@ describeWith(
       // Whether the reset or the refusal wins is a race. See "What Envoy does not pass" in docs/troubleshooting.md.
       test.each(BROWSERS)('%s loses only the refusals that a reset destroys, and waits for none', async (name) => {
         const browser = await far.browser(name);
-        const upload = `fetch('/413?after=10&reset=1', { method: 'POST', body: new Uint8Array(2e6) })
-          .then((response) => response.text()).then((text) => text === 'refused', () => false)`;
+        const upload = (id: string) => `fetch('/413?after=10&reset=1', {
+          method: 'POST', headers: { 'X-Request-ID': '${id}' }, body: new Uint8Array(2e6),
+        }).then((response) => response.text()).then((text) => text === 'refused', () => false)`;
         try {
           await browser.visit('/quick');
           await browser.reachHttp3('/quick');
-          const refused: unknown[] = [];
+          const refused: Record<string, unknown> = {};
           const lines = await loggedDuring(site, 10, async () => {
-            while (refused.length < 10) refused.push(await browser.evaluate(upload));
+            for (const id of 'abcdefghij') refused[id] = await browser.evaluate(upload(id));
+            await sleep(1500);
           });
-          expect(refused).toEqual(lines.map((line) => !JSON.parse(line).details.startsWith('upstream_reset_')));
+          // If the stream is reset, Chromium sends the upload again over TCP. The last line of each counts.
+          const logged = lines.map((line) => JSON.parse(line));
+          const wasRead = logged.map(({ requestId, details }) => [requestId, !details.startsWith('upstream_reset_')]);
+          expect(refused).toEqual(Object.fromEntries(wasRead));
         } finally {
           browser.close();
         }
