@@ -11,7 +11,6 @@ import { edit } from '../checks/templates';
 import { LOAD_BALANCER, startMockElb } from '../probe/mock-elb';
 import { Behaviour, goodId, MockServer, SERVER_ID, startMockServer } from '../probe/mock-server';
 import { PROBE, probeCli, readReport } from '../probe/run-cli';
-import { variants } from '../support/full';
 
 const OTHER_ID = '0xffeeddccbbaa9988';
 const cleanUps: Array<() => unknown> = [];
@@ -174,27 +173,21 @@ test("a server's text reaches the terminal without control characters", async ()
   });
 });
 
-test.each(
-  variants<[string[], string]>(
-    [
-      [['--samples', '0'], 'from 1 to 1000'],
-      [['--samples', '2.5'], 'whole number'],
-      [['--timeout', '5s'], 'number of seconds'],
-      [['--sni', 'a b'], 'not a DNS name'],
-      [['--region', 'us-east-1'], 'only to --load-balancer'],
-      [['--alpn', ''], 'one protocol name'],
-      [['--routing', 'hash'], 'server-id, address-hash'],
-      [['--routing', 'address-hash', '--load-balancer', 'edge'], 'has none'],
-      [['--ca', 'root.pem'], 'only to a URL'],
-    ],
-    [
-      [['--samples', '1001'], 'from 1 to 1000'],
-      [['--timeout', '31'], 'from 0.1 to 30'],
-      [['--alpn', 'h3,h2'], 'one protocol name'],
-      [['--http3-host', 'h3.example.com'], 'only to a URL'],
-    ],
-  ),
-)('%j exits 2 with one line, and sends nothing', async (args, advice) => {
+test.each([
+  [['--samples', '0'], 'from 1 to 1000'],
+  [['--samples', '1001'], 'from 1 to 1000'],
+  [['--samples', '2.5'], 'whole number'],
+  [['--timeout', '5s'], 'number of seconds'],
+  [['--timeout', '31'], 'from 0.1 to 30'],
+  [['--sni', 'a b'], 'not a DNS name'],
+  [['--region', 'us-east-1'], 'only to --load-balancer'],
+  [['--alpn', ''], 'one protocol name'],
+  [['--alpn', 'h3,h2'], 'one protocol name'],
+  [['--routing', 'hash'], 'server-id, address-hash'],
+  [['--routing', 'address-hash', '--load-balancer', 'edge'], 'has none'],
+  [['--ca', 'root.pem'], 'only to a URL'],
+  [['--http3-host', 'h3.example.com'], 'only to a URL'],
+])('%j exits 2 with one line, and sends nothing', async (args, advice) => {
   const { target, datagrams } = await serve();
   expect(await probeCli(target, ...args)).toEqual({
     status: 2,
